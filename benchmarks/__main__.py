@@ -7,10 +7,10 @@ import platform
 
 import torch
 
-from circuitbook.cli import count, keep_freed_memory
+from circuitbook.cli import count
 from circuitbook.training.precision import has_bfloat16
 
-CASES = ["training", "bfloat16", "induction", "analyses", "growth", "busy"]
+CASES = ["training", "induction", "short_cuts", "analyses", "orders", "opening", "growth", "busy"]
 
 
 def main() -> None:
@@ -24,7 +24,6 @@ def main() -> None:
     # What `circuitbook train` sets. Both libraries run in this process, so both gain by it.
     torch.set_flush_denormal(True)
     torch.set_num_threads(options.threads)
-    keep_freed_memory()
 
     processor = torch.cpu.get_capabilities()["cpu_name"]
     vectors = torch.backends.cpu.get_cpu_capability()

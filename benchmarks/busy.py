@@ -1,40 +1,31 @@
-"""Chapter 8's training steps, alone and beside one busy process, with and without a `Pace`."""
+"""`circuitbook train`, alone and beside one busy process."""
 
-import subprocess
 import sys
-from time import perf_counter
+import tempfile
 
-import torch
+from benchmarks.timing import beside_a_busy_process, duration, print_table, process, speed_up
 
-import circuitbook as cb
-from benchmarks.timing import print_table, spread
-from circuitbook.training import Recipe, Trainer
-
-SECONDS, ROUNDS = 8, 3
-
-
-def steps_a_second(paced: bool) -> float:
-    text = cb.corpus.Mix({"random": torch.randint(512, (100_000,))}, {"random": 1})
-    trainer = Trainer(cb.Transformer(cb.Config(512, 64, 96, 24, 4, 2)), text, Recipe())
-    if not paced:
-        trainer.pace = None
-    trainer.step()
-    began = perf_counter()
-    while perf_counter() - began < SECONDS:
-        trainer.step()
-    return (trainer.steps_taken - 1) / (perf_counter() - began)
+ROUNDS = 2
+RUNS = {
+    "The shape of `2l`": "--tokens 100k",
+    "A small model": "--heads 4 --d-model 96 --d-head 24 --context 64 --tokens 100k",
+}
 
 
-def row(name: str) -> list[str]:
-    rounds = [(steps_a_second(False), steps_a_second(True)) for _ in range(ROUNDS)]
-    return [name, *map(spread, zip(*rounds))]
+def seconds(options: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["-m", "circuitbook", "train", *options.split(), "--out", folder]
+        return process(sys.executable, *command)[0]
+
+
+def row(name: str, options: str) -> list[str]:
+    quiet, busy = [], []
+    for _ in range(ROUNDS):
+        quiet.append(seconds(options))
+        with beside_a_busy_process():
+            busy.append(seconds(options))
+    return [name, duration(quiet), duration(busy), speed_up(quiet, busy)]
 
 
 def run() -> None:
-    rows = [row("alone")]
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
-        try:
-            rows.append(row("beside one busy process"))
-        finally:
-            other.kill()
-    print_table(["Steps a second", "All threads, always", "As `Trainer` chooses"], rows)
+    print_table(["", "Alone", "Beside a busy process", "Ratio"], map(row, RUNS, RUNS.values()))

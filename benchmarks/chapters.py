@@ -1,10 +1,9 @@
-"""python -m benchmarks.chapters: each chapter's time and peak memory, and the whole build's time.
+"""python -m benchmarks.chapters: each chapter's time and memory, and the build's and tests' times.
 
 It runs in the book's own environment, with as many threads as torch chooses.
 """
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +11,7 @@ from time import perf_counter
 
 import nbformat
 
-from benchmarks.timing import print_table
+from benchmarks.timing import beside_a_busy_process, print_table, process
 from tools.running import execute
 
 ROOT = Path(__file__).parents[1]
@@ -23,23 +22,32 @@ print(peak / (2**30 if sys.platform == "darwin" else 2**20))
 """  # noqa: E501
 
 
+def measure(path: Path) -> tuple[float, float]:
+    """Seconds, and peak memory in GiB."""
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell(PEAK))
+    with tempfile.TemporaryDirectory() as folder:
+        began = perf_counter()
+        peak = float(execute(notebook, Path(folder)).cells[-1].outputs[0].text)
+        return perf_counter() - began, peak
+
+
 def rows() -> Iterator[list[str]]:
     for path in sorted((ROOT / "notebooks").glob("*.ipynb")):
-        notebook = nbformat.read(path, as_version=4)
-        title = notebook.cells[0].source.splitlines()[0].removeprefix("# ")
-        notebook.cells.append(nbformat.v4.new_code_cell(PEAK))
-        with tempfile.TemporaryDirectory() as folder:
-            began = perf_counter()
-            gibibytes = float(execute(notebook, Path(folder)).cells[-1].outputs[0].text)
-            yield [title, f"{perf_counter() - began:.0f}", f"{gibibytes:.2f}"]
+        title = nbformat.read(path, as_version=4).cells[0].source.splitlines()[0].removeprefix("# ")
+        quiet, peak = measure(path)
+        with beside_a_busy_process():
+            busy, _ = measure(path)
+        yield [title, f"{quiet:.0f}", f"{busy:.0f} ({busy / quiet:.1f}×)", f"{peak:.1f}"]
 
 
 def main() -> None:
     print(f"\n## chapters\n\n{os.cpu_count()} cores\n")
-    print_table(["Chapter", "Seconds", "Peak memory, GiB"], rows())
-    began = perf_counter()  # by now, everything has been downloaded
-    subprocess.run(["make", "book"], cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
-    print(f"`make book` took {(perf_counter() - began) / 60:.1f} minutes.")
+    print_table(["Chapter", "Seconds", "Beside a busy process", "Peak GiB"], rows())
+    for target in ("book", "test"):  # by now, everything has been downloaded
+        print(
+            f"`make {target}` took {process('make', '-C', str(ROOT), target)[0] / 60:.1f} minutes."
+        )
 
 
 if __name__ == "__main__":

@@ -1,12 +1,9 @@
 """Seconds until chapter 8's small model has an induction head."""
 
-import statistics
-from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
-from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import nbformat
 import torch
@@ -14,22 +11,17 @@ import torch
 import circuitbook as cb
 from benchmarks import lens
 from benchmarks.agreement import same
-from benchmarks.timing import brief, print_table, spread
+from benchmarks.racing import Race, Snapshots, race, snapshots
+from benchmarks.timing import print_table, speed_up, spread
 from circuitbook.training import Recipe
 
 CHAPTER = Path(__file__).parents[1] / "notebooks" / "08_phase_change.ipynb"
 LEVEL = cb.roles.INDUCTION
-SEEDS = range(10)
-RATES = (1e-3, 3e-3, 1e-2)  # for AdamW. The first is TransformerLens's default
-PATIENCE = 15  # TransformerLens is stopped after this many times our median
-
-Snapshots = Iterator[tuple[int, Any]]  # tokens seen, and the model by then
-
-
-class Race(NamedTuple):
-    seconds: float  # of training. Scoring is left out, on both sides
-    tokens: int
-    best: float
+SEEDS = range(5)
+EVERY = 25 * 16 * 64  # tokens between two scores, as in the chapter
+# The best settings that a search found.
+OWN = Recipe(1_500_000, 8, 1.0, 0.004, 0.05, 0.004, warm_up=20, cool_down=0.3)
+LENT = Recipe(1_500_000, 16, 1.0, 0.005, 0.05, 0.008, warm_up=20, cool_down=0.3, end_momentum=0.8)
 
 
 def run() -> None:
@@ -41,35 +33,42 @@ def run() -> None:
     def our_run(seed: int) -> Snapshots:
         return ((seen, model) for seen, model, _ in chapter["training_run"](seed=seed))
 
+    def their_race(bridge: Any, recipe: Recipe, seed: int) -> Race:
+        trainer = lens.Trainer(bridge, chapter["text"], replace(recipe, seed=seed), bfloat16=False)
+        return race(snapshots(trainer, trained.config.context, EVERY), their_score, LEVEL)
+
     *_, (_, trained) = our_run(0)  # this also warms everything up
     scores = torch.tensor([our_score(trained), their_score(lens.copy_of(trained))])
     same("The prefix score", *scores)
 
-    ours = [race(our_run(seed), our_score) for seed in SEEDS]
-    arrived = [each for each in ours if each.best >= LEVEL]
-    if len(arrived) <= len(ours) / 2:
-        raise SystemExit(f"Only {len(arrived)} of our {len(ours)} runs reached {LEVEL}.")
-    # A run that never arrives counts as the slowest.
-    times = [each.seconds if each.best >= LEVEL else float("inf") for each in ours]
-    limit = PATIENCE * statistics.median(times)
-
-    def rows() -> Iterator[list[str]]:
-        tokens = spread(each.tokens / 1e6 for each in arrived)
-        yield ["circuitbook", f"{len(arrived)} of {len(ours)} seeds", spread(times), tokens, ""]
-        for rate in RATES:
-            found = race(their_run(chapter, trained.config, rate), their_score, limit)
-            bound = "" if found.best >= LEVEL else "over "
-            yield [
-                f"TransformerLens, rate {rate}",
-                f"no: {found.best:.2f} at best" if bound else "yes",
-                bound + brief(found.seconds),
-                bound + brief(found.tokens / 1e6),
-                bound + spread((found.seconds / time for time in times), "×"),
-            ]
-
+    rounds = [
+        (
+            race(our_run(seed), our_score, LEVEL),
+            their_race(lens.fresh(trained.config, seed), OWN, seed),
+            their_race(lens.copy_of(next(our_run(seed))[1]), LENT, seed),
+        )
+        for seed in SEEDS
+    ]
+    names = ["circuitbook", "TransformerLens", "The same, lent our initial weights"]
+    ours = [seconds(each[0]) for each in rounds]
     print_table(
-        ["", f"Reached {LEVEL}", "Seconds", "Million tokens", "Our speed beside it"], rows()
+        ["", f"Reached {LEVEL}", "Seconds", "Million tokens", "Our speed beside it"],
+        [
+            [
+                name,
+                f"{sum(each.best >= LEVEL for each in races)} of {len(races)} seeds",
+                spread(map(seconds, races)),
+                spread(each.tokens / 1e6 for each in races),
+                "" if name == names[0] else speed_up(ours, [each.seconds for each in races]),
+            ]
+            for name, races in zip(names, zip(*rounds))
+        ],
     )
+
+
+def seconds(found: Race) -> float:
+    """A run that never arrives counts as the slowest."""
+    return found.seconds if found.best >= LEVEL else float("inf")
 
 
 def chapter_names() -> dict[str, Any]:
@@ -81,31 +80,6 @@ def chapter_names() -> dict[str, Any]:
             if wanted and "training_run" not in names:
                 exec(cell.source, names)
     return names
-
-
-def race(snapshots: Snapshots, score: Callable[[Any], float], limit: float = float("inf")) -> Race:
-    """Train until the score reaches LEVEL, the run ends, or `limit` seconds have gone."""
-    found, began = Race(0, 0, 0), perf_counter()
-    for tokens, model in snapshots:
-        found = Race(found.seconds + perf_counter() - began, tokens, max(found.best, score(model)))
-        if found.best >= LEVEL or found.seconds >= limit:
-            break
-        began = perf_counter()
-    return found
-
-
-def their_run(chapter: dict[str, Any], config: cb.Config, rate: float) -> Snapshots:
-    bridge, recipe = lens.fresh(config), Recipe(repeats=1.0)
-    torch.compiler.reset()  # each new model is compiled afresh, and torch allows only a few
-    trainer = lens.Trainer(bridge, chapter["text"], recipe, rate, compiled=lens.can_compile())
-
-    def snapshots() -> Snapshots:
-        for step in count(1):
-            trainer.step()
-            if step % 50 == 0:
-                yield step * recipe.batch * config.context, bridge
-
-    return snapshots()
 
 
 @torch.no_grad()

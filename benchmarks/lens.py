@@ -15,8 +15,8 @@ from circuitbook import corpus
 from circuitbook.training import Recipe
 
 
-def fresh(config: cb.Config, seed: int = 0) -> Any:
-    """The architecture of our models, with TransformerLens's default initial weights."""
+def fresh(config: cb.Config, seed: int = 0, spread: float = -1) -> Any:
+    """The architecture of our models, with TransformerLens's initial weights of that deviation."""
     shape = TransformerBridgeConfig(
         d_vocab=config.vocab_size,
         n_ctx=config.context,
@@ -28,6 +28,7 @@ def fresh(config: cb.Config, seed: int = 0) -> Any:
         normalization_type=None,
         positional_embedding_type="shortformer",
         seed=seed,
+        initializer_range=spread,
     )
     return TransformerBridge.boot_native(shape, device="cpu")
 
@@ -75,31 +76,37 @@ def can_compile() -> bool:
 
 
 class Trainer:
-    """Fused AdamW, on the very batches that our trainer draws for `recipe`."""
+    """Compiled, with fused AdamW for every weight, and the batches and schedule of `recipe`."""
 
-    def __init__(
-        self,
-        bridge: Any,
-        text: corpus.Mix,
-        recipe: Recipe,
-        rate: float = 1e-3,
-        bfloat16: bool = False,
-        compiled: bool = False,
-    ) -> None:
-        self.text, self.recipe, self.bfloat16 = text, recipe, bfloat16
-        self.length = bridge.cfg.n_ctx + 1
-        self.forward = torch.compile(lambda rows: loss(bridge, rows), disable=not compiled)
-        self.weights = [weight for weight in parameters(bridge).values() if weight.requires_grad]
-        self.optimizer = torch.optim.AdamW(self.weights, rate, fused=True)
+    def __init__(self, bridge: Any, text: corpus.Mix, recipe: Recipe, bfloat16: bool) -> None:
+        self.model, self.text, self.recipe, self.bfloat16 = bridge, text, recipe, bfloat16
+        self.context = bridge.cfg.n_ctx
+        self.steps_taken, self.steps = 0, recipe.steps(self.context)
+        torch.compiler.reset()  # each new model is compiled afresh, and torch allows only a few
+        self.forward = torch.compile(lambda rows: loss(bridge, rows), disable=not can_compile())
+        self.weights = {name: W for name, W in parameters(bridge).items() if W.requires_grad}
+        rates = dict.fromkeys(("tok_embed.weight", "pos.weight"), recipe.embed_rate)
+        rates |= dict.fromkeys(("head.weight", "head.bias"), recipe.unembed_rate)
+        groups = [
+            {"params": [W], "full": rates.get(name, recipe.head_rate)}
+            for name, W in self.weights.items()
+        ]
+        self.optimizer = torch.optim.AdamW(groups, betas=(recipe.end_momentum, 0.98), fused=True)
         self.generator = torch.Generator().manual_seed(recipe.seed)
-        self.gradient(text.sample(recipe.batch, self.length))  # compiles before a clock starts
+        self.gradient(text.sample(recipe.batch, self.context + 1))  # compiles before a clock starts
+
+    @property
+    def done(self) -> bool:
+        return self.steps_taken >= self.steps
 
     def step(self) -> None:
-        rows = self.text.sample(self.recipe.batch, self.length, self.generator)
-        rows = corpus.add_repeats(rows, self.recipe.repeats, self.generator)
-        self.gradient(rows)
-        torch.nn.utils.clip_grad_norm_(self.weights, 1.0)
+        rows = self.text.sample(self.recipe.batch, self.context + 1, self.generator)
+        self.gradient(corpus.add_repeats(rows, self.recipe.repeats, self.generator))
+        torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["full"] * self.recipe.schedule(self.steps_taken, self.steps)
         self.optimizer.step()
+        self.steps_taken += 1
 
     @torch.enable_grad()
     def gradient(self, rows: Tensor) -> None:

@@ -1,8 +1,19 @@
 """Timing on a machine whose speed drifts: take turns, and compare within each round."""
 
 import statistics
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from time import perf_counter
+
+# A child's peak is never less than its parent's size, so a small process stands between them.
+WATCH = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def in_turns(
@@ -21,6 +32,24 @@ def in_turns(
             contenders[name]()
             seconds[name].append(perf_counter() - began)
     return seconds
+
+
+def process(*command: str) -> tuple[float, float]:
+    """The seconds that a command takes, and its peak memory in GiB."""
+    found = subprocess.run([sys.executable, "-c", WATCH, *command], capture_output=True, text=True)
+    if found.returncode:
+        raise SystemExit(f"{' '.join(command)} failed:\n{found.stderr}")
+    seconds, peak = map(float, found.stdout.split()[-2:])
+    return seconds, peak / (2**30 if sys.platform == "darwin" else 2**20)
+
+
+@contextmanager
+def beside_a_busy_process() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+        try:
+            yield
+        finally:
+            other.kill()
 
 
 def spread(values: Iterable[float], unit: str = "") -> str:

@@ -1,77 +1,70 @@
-"""Tokens a second in training the shape of `2l`, and how near that is to the machine's limit."""
+"""Seconds to train the shape of `2l` to a held-out loss of 3.6."""
 
-import copy
-import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.flop_counter import FlopCounterMode
 
 import circuitbook as cb
 from benchmarks import lens
 from benchmarks.agreement import same
-from benchmarks.timing import brief, in_turns, print_table, speed_up
+from benchmarks.racing import Race, race, snapshots
+from benchmarks.timing import brief, print_table
 from circuitbook import corpus
-from circuitbook.training import Recipe, Trainer
+from circuitbook.training import Recipe, Trainer, quick
 from circuitbook.training.fast import training_loss
 from circuitbook.training.precision import has_bfloat16
-from circuitbook.training.products import by_onednn, has_onednn
+from circuitbook.training.run import HELD_OUT_ROWS
 
-ROUNDS, STEPS = 21, 4
-SQUARE = 2048  # the size of the product that measures the peak
+LEVEL = 3.6
+EVERY = 50_000  # tokens between two looks at the loss, once the rates have fallen by half
+# The best settings that a search found. Each run is about as long as it needs to be.
+OWN = Recipe(5_000_000, 8, 0.0, 0.001, 0.02, 0.002, warm_up=20)
+LENT = replace(OWN, tokens=3_000_000, embed_rate=0.03)
 
 
 def run() -> None:
-    shipped, recipe = cb.load("2l").requires_grad_(), Recipe()
-    text = corpus.mix(cb.storage.book_tokenizer())
-    check(shipped, text.sample(recipe.batch, shipped.config.context + 1))
-    torch.manual_seed(0)
-    model = cb.Transformer(shipped.config)
+    header = ["", f"Reached {LEVEL}", "Seconds", "Million tokens", "Tokens a second"]
+    print_table([*header, "Our speed beside it"], rows())
 
-    steps: dict[str, Callable[[], object]] = {}
-    precisions = ["float32", "bfloat16"] if has_bfloat16() else ["float32"]
-    for precision in precisions:
-        ours = Trainer(copy.deepcopy(model), text, recipe, precision)
-        steps[f"circuitbook, {precision}"] = ours.step
-        theirs = partial(lens.Trainer, text=text, recipe=recipe, bfloat16=precision == "bfloat16")
-        steps[f"TransformerLens, {precision}"] = theirs(lens.copy_of(model)).step
-        if lens.can_compile():
-            compiled = theirs(lens.copy_of(model), compiled=True)
-            steps[f"TransformerLens, {precision}, `torch.compile`"] = compiled.step
 
-    contenders: dict[str, Callable[[], object]]
-    contenders = {name: partial(repeat, step) for name, step in steps.items()}
-    for precision in precisions:
-        a, b = torch.randn(2, SQUARE, SQUARE, dtype=getattr(torch, precision))
-        contenders[f"{precision} mm"] = partial(torch.mm, a, b)
-        other = by_onednn if precision == "float32" and has_onednn() else torch.mm
-        contenders[f"{precision} product"] = partial(other, a, b)
-    seconds = in_turns(contenders, ROUNDS)
+def rows() -> Iterator[list[str]]:
+    tokenizer, config = cb.storage.book_tokenizer(), cb.Config()
+    text, held_out = corpus.mix(tokenizer), corpus.mix(tokenizer, held_out=True)
+    test = held_out.sample(HELD_OUT_ROWS, config.context + 1, torch.Generator().manual_seed(0))
+    check(cb.load("2l").requires_grad_(), test[:16])
 
-    tokens = STEPS * recipe.batch * model.config.context
-    ours_names = [name for name in steps if name.startswith("circuitbook")]
-    print_table(
-        ["", "Tokens a second", *(f"Speed of {name} beside it" for name in ours_names)],
-        [
-            [name, brief(tokens / statistics.median(seconds[name]))]
-            + [speed_up(seconds[us], seconds[name]) if name != us else "" for us in ours_names]
-            for name in steps
-        ],
-    )
-    if not has_bfloat16():
-        print("This processor has no bfloat16, so that speed is not measured.\n")
+    def timed(trainer: Any, loss: Callable[[Any, Tensor], Tensor]) -> Race:
+        def margin(model: Any) -> float:
+            if trainer.recipe.schedule(trainer.steps_taken, trainer.steps) > 0.5:
+                return -LEVEL
+            return LEVEL - torch.stack([loss(model, part) for part in test.split(16)]).mean().item()
 
-    rows = []
-    for precision in precisions:
-        peak = 2 * SQUARE**3 / min(seconds[f"{precision} mm"] + seconds[f"{precision} product"])
-        for name in (f"circuitbook, {precision}", f"TransformerLens, {precision}"):
-            work = operations(steps[name])
-            rate = STEPS * work / statistics.median(seconds[name])
-            rows.append([name, *(brief(n / 1e9) for n in (work, rate, peak)), f"{rate / peak:.0%}"])
-    print_table(["", "GFLOP in a step", "GFLOP/s", "Peak GFLOP/s", "Share"], rows)
+        return race(snapshots(trainer, config.context, EVERY), margin, 0)
+
+    def row(name: str, found: Race) -> list[str]:
+        bound = "" if found.best >= 0 else "over "
+        return [
+            name,
+            f"no: {LEVEL - found.best:.3f}" if bound else "yes",
+            *(bound + brief(each) for each in (found.seconds, found.tokens / 1e6)),
+            brief(found.tokens / found.seconds),
+            "" if found is ours else f"{bound}{brief(found.seconds / ours.seconds)}×",
+        ]
+
+    new_model = partial(quick.new_model, config, tokenizer, 0)
+    ours = timed(Trainer(new_model(), text, quick.RECIPE), training_loss)
+    yield row("circuitbook, `--quick`", ours)
+    if ours.best < 0:
+        raise SystemExit(f"Our run did not reach {LEVEL}.")
+    for name, bridge, recipe in (
+        ("TransformerLens", lens.fresh(config, spread=0.1), OWN),
+        ("The same, lent our initial weights", lens.copy_of(new_model()), LENT),
+    ):
+        yield row(name, timed(lens.Trainer(bridge, text, recipe, has_bfloat16()), lens.loss))
 
 
 def check(model: cb.Transformer, rows: Tensor) -> None:
@@ -84,18 +77,3 @@ def check(model: cb.Transformer, rows: Tensor) -> None:
     weights: dict[str, Any] = lens.parameters(bridge)
     for name, gradient in lens.in_their_layout(gradients).items():
         same(f"The gradient of {name}", gradient, weights[name].grad)
-
-
-def repeat(step: Callable[[], object]) -> None:
-    for _ in range(STEPS):
-        step()
-
-
-def operations(step: Callable[[], object]) -> int:
-    """The multiplications and additions in the matrix products of one step."""
-    by_shape = {}
-    if has_onednn():
-        by_shape[torch.ops.mkldnn._linear_pointwise] = lambda x, W, *_, **__: 2 * x[0] * W[0] * W[1]
-    with FlopCounterMode(display=False, custom_mapping=by_shape) as counter:
-        step()
-    return counter.get_total_flops()

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 import circuitbook as cb
-from circuitbook.analysis import composition, factored
+from circuitbook.analysis import composition, factored, losses, spectra
 
 
 def heads(model):
@@ -36,7 +36,8 @@ def assert_same_spectrum(values, dense):
 
 
 @pytest.mark.parametrize("centre", [True, False])
-def test_eigenvalues_are_those_of_the_dense_tables(any_model, centre):
+def test_eigenvalues_are_those_of_the_dense_tables(any_model, centre, monkeypatch):
+    monkeypatch.setattr(spectra, "TOKENS", 4)
     m, c = any_model, any_model.config
     ov, qk = cb.ov_eigenvalues(m, centre=centre), cb.qk_eigenvalues(m, centre=centre)
     assert ov.shape == qk.shape == (c.n_layers, c.n_heads, c.d_head)
@@ -63,6 +64,7 @@ def test_composition_equals_dense(any_model, kind, tile, monkeypatch):
     m, c = any_model, any_model.config
     scores = cb.composition_scores(m, kind)
     assert scores.shape == (c.n_layers, c.n_heads) * 2
+    assert_close(cb.all_composition_scores(m)[kind], scores)
     for first, second in product(heads(m), repeat=2):
         reader = {"Q": W_QK(m, *second).T, "K": W_QK(m, *second), "V": W_OV(m, *second)}[kind]
         writer = W_OV(m, *first)
@@ -71,7 +73,8 @@ def test_composition_equals_dense(any_model, kind, tile, monkeypatch):
 
 
 @pytest.mark.parametrize("leave_out", [0, 1])
-def test_loss_by_order_equals_the_sum_over_paths(any_model, tokens, leave_out):
+def test_loss_by_order_equals_the_sum_over_paths(any_model, tokens, leave_out, monkeypatch):
+    monkeypatch.setattr(losses, "BLOCK", 4)
     m, off = any_model, heads(any_model)[:leave_out]
     patterns = m.run(tokens).patterns
     logits = torch.zeros(m.config.n_layers + 1, 7, m.config.vocab_size).double()

@@ -24,6 +24,7 @@ cb.ablate(m, t, [(0, 1)])
 cb.accuracy(m, rows=t, scored=scored, off=[(0, 1)], cut=((0, 0), (1, 0), "K"))
 cb.attention_at_distance(m, t, 2, [(0, 1)])
 cb.composition_scores(m, "K", distance=1)
+cb.all_composition_scores(m, distance=1)
 cb.direct_path(m, embedding="raw")
 cb.fold(m)
 cb.head_names(m, 1)
@@ -48,7 +49,7 @@ cb.skip_trigrams(m, 1, 0, frequency=frequency, among=among, top=3, each=2, dista
 cb.term_names(m)
 cb.token_losses_by_order(m, t, [(0, 1)], mlps="constant")
 cb.trace(m, t, off=[(0, 1)], cut=((0, 0), (1, 0), "K"), layers=2, keep=True)
-cb.trace(m, t, patterns=patterns, frozen=run, mlps="afresh", layer_outputs=outputs)
+cb.trace(m, t, patterns=patterns, frozen=run, mlps="afresh")
 cb.value_weighted_patterns(m, t)
 m(t, patterns)
 m.run(t, patterns)
@@ -75,7 +76,7 @@ cb.Symbols(["a", "b"])
 cb.Task("a b c", example)
 cb.Tokenizer(m.tokenizer.to_json())
 cb.Tokenizer.train([text], 260)
-cb.Transformer(m.config, m.tokenizer)
+cb.Transformer(m.config, m.tokenizer, waves=2, amplitude=0.5)
 cb.causal_softmax(square)
 cb.heads_above(square, 0.5)
 cb.load(saved)
@@ -176,7 +177,7 @@ def names(request, tmp_path, monkeypatch):
     run = cb.trace(m, t)
     found = {"cb": cb, "views": views, "explorers": explorers, "corpus": corpus}
     found |= {"training": training, "m": m, "t": t, "run": run, "patterns": run.patterns}
-    found |= {"outputs": [run.layer_output(i) for i in (0, 1)], "logits": run.logits}
+    found |= {"logits": run.logits}
     found |= {"scored": torch.arange(7) > 5, "among": torch.arange(2, 7), "text": "a b c"}
     found |= {"frequency": torch.rand(size).double(), "square": torch.rand(3, 3).double()}
     found |= {"values": torch.rand(3).double(), "names": ["x", "y", "z"], "example": example}

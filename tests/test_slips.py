@@ -27,7 +27,6 @@ REFUSED = {
     "m(t, m.run(t).patterns[:1])": "need 2 patterns",
     "m(t[:5], m.run(t).patterns)": "need 2 patterns",
     "cb.trace(m, t[:5], frozen=cb.trace(m, t))": "same tokens",
-    "cb.trace(m, t, layer_outputs=[t])": "layer_outputs must be",
     "cb.trace(m, t, cut=('L1H0', 'L1H1', 'K'))": "L1H0 is not before layer 1",
     "cb.trace(m, t, cut=('L0H0', 'L1H1', 'K'), patterns=m.run(t).patterns)": "cannot also",
     "cb.trace(m, t).head_outputs(2)": "from 0 to 1",

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 import circuitbook as cb
-from circuitbook.training import Muon, attention, fast, precision, products
+from circuitbook.training import Muon, attention, fast, precision
 from circuitbook.training.muon import orthogonalise
 
 
@@ -16,15 +16,8 @@ def plain_loss(model, rows):
     return F.cross_entropy(model(rows[:, :-1]).mT, rows[:, 1:])
 
 
-@pytest.mark.parametrize(
-    "sizes",
-    [{}, {"BAND": 4, "SCORES": 150}, {"BAND": 3, "SCORES": 1}, {"LONGEST": 8}],
-    ids=["all at once", "ragged bands", "a row at a time", "long rows"],
-)
-def test_the_fast_loss_and_its_gradient_equal_the_plain_ones(any_model, sizes, monkeypatch):
+def test_the_fast_loss_and_its_gradient_equal_the_plain_ones(any_model, monkeypatch):
     monkeypatch.setattr(fast, "CHUNK", 5)
-    for name, size in sizes.items():
-        monkeypatch.setattr(attention, name, size)
     quick, plain = any_model.requires_grad_(), copy.deepcopy(any_model).requires_grad_()
     rows = torch.randint(11, (3, 10))
     losses = fast.training_loss(quick, rows), plain_loss(plain, rows)
@@ -33,46 +26,9 @@ def test_the_fast_loss_and_its_gradient_equal_the_plain_ones(any_model, sizes, m
     assert_close([w.grad for w in quick.parameters()], [w.grad for w in plain.parameters()])
 
 
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
-@pytest.mark.parametrize("vectors", ["", "AVX2", "AVX512"])
-def test_either_library_gives_the_plain_loss_and_gradient(any_model, vectors, monkeypatch):
-    assert products.has_onednn()
-    monkeypatch.setattr(products, "amd_vectors", lambda: vectors)
-    monkeypatch.setattr(products, "LARGE", 2)
-    monkeypatch.setattr(products, "LONGEST_SUM", 12)  # so that AVX2 mixes the two
-    monkeypatch.setattr(fast, "CHUNK", 5)
-    quick, plain = copy.deepcopy(any_model).float().requires_grad_(), any_model.requires_grad_()
-    rows = torch.randint(11, (3, 10))
-    losses = fast.training_loss(quick, rows), plain_loss(plain, rows)
-    assert_close(losses[0], losses[1].float())
-    sum(losses).backward()
-    for ours, exact in zip(quick.parameters(), plain.parameters()):
-        if exact.numel():
-            assert (ours.grad - exact.grad).norm() < 1e-4 * exact.grad.norm()
-
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
-@pytest.mark.parametrize("flipped", ["", "a", "b", "ab"])
-@pytest.mark.parametrize("sizes", [(7, 5, 3), (3, 5, 7)])
-def test_stacks_of_products_in_any_layout(flipped, sizes, monkeypatch):
-    monkeypatch.setattr(products, "amd_vectors", lambda: "AVX512")
-    monkeypatch.setattr(products, "LARGE", 2)
-    a, b = torch.randn(2, *sizes[:2]), torch.randn(2, *sizes[1:])
-    a, b = (x.mT.contiguous().mT if name in flipped else x for name, x in zip("ab", (a, b)))
-    assert_close(products.product(a, b), a @ b)
-
-
-def test_a_torch_without_the_onednn_product_is_noticed(monkeypatch):
-    monkeypatch.setattr(products, "by_onednn", lambda a, b: torch.ops.mkldnn.no_such_product(a, b))
-    assert not products.has_onednn.__wrapped__()
-    monkeypatch.setattr(products, "has_onednn", products.has_onednn.__wrapped__)
-    monkeypatch.setattr(products, "amd_vectors", lambda: "AVX512")
-    a, b = torch.randn(2, 3, 3)
-    assert_close(products.product(a, b), a @ b)
-
-
-@pytest.mark.parametrize("name", ["0l", "2l"])
-def test_bfloat16_is_close_to_the_plain_float32_on_a_trained_model(name):
+@pytest.mark.parametrize(("name", "longest"), [("0l", 256), ("2l", 256), ("2l", 8)])
+def test_bfloat16_is_close_to_the_plain_float32_on_a_trained_model(name, longest, monkeypatch):
+    monkeypatch.setattr(attention, "LONGEST", longest)
     quick, plain = (cb.load(name).requires_grad_() for _ in range(2))
     rows = quick.tokenizer.encode("We met Mr. Vorplak in May, and we will meet him again. " * 5)
     rows = rows[None, :80]

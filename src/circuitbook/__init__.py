@@ -1,10 +1,18 @@
 """The models and tools behind the book Reading Transformers from Their Weights."""
 
+import os
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
+
+# Torch's threads spin for milliseconds as they wait for each other, which makes them several times
+# slower beside another busy program. Let them sleep: on Linux, after spinning for microseconds.
+# Torch reads these once, as it loads.
+if "torch" not in sys.modules and not {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT"} & os.environ.keys():
+    os.environ.update(OMP_WAIT_POLICY="PASSIVE", GOMP_SPINCOUNT="1000")
 
 if TYPE_CHECKING:
     from circuitbook.api import *  # noqa: F403

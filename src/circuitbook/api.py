@@ -20,7 +20,7 @@ from circuitbook.analysis.circuits import (
     qk_circuit,
     score_terms,
 )
-from circuitbook.analysis.composition import composition_scores, wires_into
+from circuitbook.analysis.composition import all_composition_scores, composition_scores, wires_into
 from circuitbook.analysis.factored import Factored
 from circuitbook.analysis.losses import losses, token_losses
 from circuitbook.analysis.paths import logit_terms, loss_by_order, term_names, token_losses_by_order
@@ -59,6 +59,7 @@ __all__ = [
     "Transformer",
     "ablate",
     "accuracy",
+    "all_composition_scores",
     "attention_at_distance",
     "causal_softmax",
     "composition_scores",

@@ -2,10 +2,7 @@
 
 import argparse
 import codecs
-import ctypes
 import io
-import os
-import platform
 import sys
 from collections.abc import Sequence
 from decimal import Decimal
@@ -32,9 +29,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if sys.stdout.errors == "strict" or not alike:
             sys.stdout.reconfigure(errors="backslashreplace")
     options = parser().parse_args(arguments)
-    if "torch" not in sys.modules:  # it reads this as it loads
-        # Threads that spin while they wait are many times slower beside another busy program.
-        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         options.command(options)
     except (CircuitbookError, OSError) as error:
@@ -63,6 +57,7 @@ def parser() -> argparse.ArgumentParser:
     add("text", nargs="*", metavar="TEXT", help="files or folders (default: the book's text)")
     add("--out", required=True, metavar="FOLDER", help="where the model goes")
     add("--from", dest="start", metavar="MODEL", help="go on from this model, at half the rates")
+    add("--quick", action="store_true", help="a recipe tuned for a run of a few minutes")
     for flag, (name, meaning) in SHAPE.items():
         add(flag, dest=name, type=int, metavar="N", help=meaning)
     add("--vocab", type=int, metavar="N", help="learn a new tokenizer (default: the book's)")
@@ -143,11 +138,10 @@ def train(options: argparse.Namespace) -> None:
     if options.threads:
         torch.set_num_threads(options.threads)
     torch.set_flush_denormal(True)  # sharp attention makes tiny numbers, which are slow
-    keep_freed_memory()
     settings = given(
         *(name for name, _ in SHAPE.values()),
         *("tokens", "batch", "repeats", "invented", "seed", "start", "vocab", "encoding", "prose"),
-        *("device", "precision", "half", "overwrite"),
+        *("device", "precision", "half", "overwrite", "quick"),
     )
     train_on(options.text or None, options.out, **settings)
     loss = storage.training_record(Path(options.out))["history"][-1]["held_out_loss"]
@@ -175,11 +169,3 @@ def report(options: argparse.Namespace) -> None:
 def check_encoding_has_text(options: argparse.Namespace) -> None:
     if options.encoding and not options.text:
         raise CircuitbookError("--encoding is for your own text, and no file or folder was named.")
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each step's tensors to the system, only to ask for them again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)

@@ -122,9 +122,9 @@ class Folded:
         check_tokens(tokens, self.config)
         return self.W_E.T[tokens.to("cpu", torch.long)]
 
-    def unembed(self, x: Tensor) -> Tensor:
-        """[..., d_model], divided by its scale -> logits [..., vocab]."""
-        return self.sound(nn.functional.linear(x, self.W_U, self.b_U))
+    def unembed(self, x: Tensor, among: slice = slice(None)) -> Tensor:
+        """[..., d_model], divided by its scale -> logits [..., vocab], or a slice of them."""
+        return self.sound(nn.functional.linear(x, self.W_U[among], self.b_U[among]))
 
     def embedding(self, kind: str | None = None, layer: int = 1) -> Tensor:
         """[d_model, vocab]: every token as the heads of `layer` read it, divided by its scale.
@@ -253,7 +253,7 @@ class _FoldedTransformer(Folded):
     def __call__(self, tokens: Tensor) -> Tensor:
         return self.sound(self._model(tokens))
 
-    def unembed(self, x: Tensor) -> Tensor:
+    def unembed(self, x: Tensor, among: slice = slice(None)) -> Tensor:
         kind = type(self._model)
         if (kind.forward, kind.run) != (Transformer.forward, Transformer.run):
             probe = torch.arange(min(4, self.config.context, self.config.vocab_size))[None]
@@ -262,7 +262,7 @@ class _FoldedTransformer(Folded):
                     f"{kind.__name__} has a forward pass of its own, so its logits are not a sum "
                     "of the paths that this analysis knows."
                 )
-        return super().unembed(x)
+        return super().unembed(x, among)
 
 
 def _fingerprint(weights: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from circuitbook.arguments import checked
-from circuitbook.checks import check_tokens, float_matrices, patterns_by_layer
+from circuitbook.checks import check_tokens, float_matrices, patterns_by_layer, whole_number
 from circuitbook.errors import CircuitbookError
 from circuitbook.tokenizer import Tokenizer
 
@@ -48,17 +48,30 @@ class Run(NamedTuple):
 
 
 class Transformer(nn.Module):
-    """No MLPs, no layer norm, no biases. Positions reach the queries and keys only."""
+    """No MLPs, no layer norm, no biases. Positions reach the queries and keys only.
+
+    They are up to `waves` pairs of sines and cosines, and `amplitude` multiplies them. Fewer and
+    fainter waves let the heads be trained at higher rates.
+    """
 
     W_pos: Tensor
 
     @checked
-    def __init__(self, config: Config, tokenizer: Tokenizer | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        tokenizer: Tokenizer | None = None,
+        *,
+        waves: int = 16,
+        amplitude: float = 1.0,
+    ) -> None:
         super().__init__()
         if tokenizer is not None and len(tokenizer) != config.vocab_size:
             raise CircuitbookError(
                 f"The tokenizer has {len(tokenizer)} tokens, and vocab_size is {config.vocab_size}."
             )
+        if not math.isfinite(amplitude):
+            raise CircuitbookError(f"amplitude must be a finite number. It is {amplitude}.")
         self.config, self.tokenizer = config, tokenizer
         d_model, d_head = config.d_model, config.d_head
         heads = (config.n_layers, config.n_heads)
@@ -68,8 +81,8 @@ class Transformer(nn.Module):
 
         # Positions get a few dimensions nearly to themselves. Spread over all of them, they are
         # drowned by the tokens, and heads take far longer to learn to look one token back.
-        n_waves = min(16, max(1, d_model // 4))
-        self.register_buffer("W_pos", sinusoids(config.context, d_model, n_waves))
+        n_waves = min(whole_number("waves", waves, 1), max(1, d_model // 4))
+        self.register_buffer("W_pos", amplitude * sinusoids(config.context, d_model, n_waves))
         W_E = 0.5 * torch.randn(d_model, config.vocab_size)
         W_E[: 2 * n_waves] *= 0.1
 

@@ -15,6 +15,8 @@ from circuitbook.model import Config, Transformer
 from circuitbook.tokenizer import Tokenizer
 from circuitbook.training.limits import check_size
 from circuitbook.training.precision import check_precision
+from circuitbook.training.quick import RECIPE as QUICK
+from circuitbook.training.quick import new_model
 from circuitbook.training.recipe import Recipe
 from circuitbook.training.run import check_folder, train, usable_device
 
@@ -35,6 +37,7 @@ def train_on(
     precision: str = "auto",
     half: bool = False,
     overwrite: bool = False,
+    quick: bool = False,
     **settings: Any,
 ) -> Transformer:
     """Train a model on files and folders of text, and save it in `out`: `circuitbook train`.
@@ -43,6 +46,7 @@ def train_on(
     prose. `settings` are fields of `Config` and of `training.Recipe`, such as `n_layers=1`.
     `vocab` is the size of a new tokenizer, learned from the text; the default is the book's.
     `start` names a model to go on from, with its shape and tokenizer, at half the usual rates.
+    `quick` starts from a recipe that was tuned for a short run.
     """
     # Everything that can be refused is refused before any text is read or downloaded.
     shape = {f.name: settings.pop(f.name) for f in fields(Config)[1:] if f.name in settings}
@@ -53,8 +57,13 @@ def train_on(
         raise CircuitbookError("prose is a share, 0 to 1, and is only for the book's text.")
     notes: dict[str, Any] = {"circuitbook": __version__}
     if start is None:
-        first, recipe = None, Recipe(**settings)
+        first, recipe = None, replace(QUICK if quick else Recipe(), **settings)
         config = Config(**shape) if vocab is None else Config(vocab, **shape)
+    elif quick or settings.get("head_start"):
+        raise CircuitbookError(
+            "A quick run, or a head start, would undo what the model has learned. They are for a "
+            "new model: leave out either quick (--quick) or start (--from)."
+        )
     else:
         folder = storage.locate(start)
         first = _model_to_go_on_from(storage.load(folder), start, shape, vocab)
@@ -88,8 +97,9 @@ def train_on(
         _warn_of_little_text(size, tokenizer, vocab, recipe)
         # No file names: a model folder is made to be passed on.
         notes["text"] = f"{size + held:,} tokens of the user's own"
+    config = replace(config, vocab_size=len(tokenizer))
     return train(
-        replace(config, vocab_size=len(tokenizer)),
+        config,
         tokenizer,
         training,
         held_out,
@@ -100,7 +110,7 @@ def train_on(
         half=half,
         overwrite=overwrite,
         notes=notes,
-        start=first,
+        start=new_model(config, tokenizer, recipe.seed) if quick else first,
     )
 
 

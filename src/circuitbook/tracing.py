@@ -88,7 +88,6 @@ def trace(
     patterns: Sequence[Tensor] | Tensor | None = None,
     frozen: Trace | None = None,
     mlps: str = "gates",
-    layer_outputs: Sequence[Tensor] | None = None,
     layers: int | None = None,
     keep: bool = True,
     memory: Memory | None = None,
@@ -101,7 +100,6 @@ def trace(
     - `patterns`: attention is frozen to these.
     - `frozen`: a trace of the same tokens, whose patterns and scales are used. `mlps` says what
       is frozen of each MLP: its "gates", its output ("constant"), or not even its scale ("afresh").
-    - `layer_outputs`: each layer adds this [..., pos, d_model] in place of what its heads write.
 
     Only the first `layers` layers are run, if that is given. With `keep=False`, the trace holds
     only what the logits need. `memory` is for writing text one token at a time.
@@ -113,8 +111,6 @@ def trace(
         raise CircuitbookError(f'mlps is "gates", "constant" or "afresh", and not {mlps!r}.')
     if frozen and (len(frozen.patterns) != depth or frozen.streams[0].shape != x.shape):
         raise CircuitbookError("frozen must be a whole trace of this model on the same tokens.")
-    if layer_outputs is not None and [each.shape for each in layer_outputs] != [x.shape] * depth:
-        raise CircuitbookError(f"layer_outputs must be {depth} tensors, each {list(x.shape)}.")
     if patterns is not None:
         patterns = patterns_by_layer(patterns, tokens, model.config)
     elif frozen:
@@ -137,21 +133,11 @@ def trace(
                 wire.note(layer, A, normed)
             if keep:
                 found.patterns.append(A)
-            written = (
-                layer_outputs[layer].to(x)
-                if layer_outputs
-                else model.layer_output(layer, A, normed)
-            )
-        before, x = x, x + written + model.b_O[layer]
-
-        if model.mlps:
-            read = before if model.parallel else x
-            mlp_scale, output, gates = _run_mlp(model, layer, read, frozen, mlps)
-            x = x + output
-            if keep:
-                found.mlp_scales.append(mlp_scale)
-                found.gates.append(gates)
-                found.mlp_outputs.append(output)
+            written = model.layer_output(layer, A, normed)
+        x, mlp = finish_layer(model, layer, x, written, frozen, mlps)
+        if keep:
+            for kept, part in zip((found.mlp_scales, found.mlp_outputs, found.gates), mlp):
+                kept.append(part)
         found.scales.append(scale)
         found.streams.append(x)
         if not keep:
@@ -163,6 +149,20 @@ def trace(
     if memory:
         memory.position += 1
     return found
+
+
+def finish_layer(
+    model: Folded, layer: int, x: Tensor, written: Tensor, frozen: Trace | None, mlps: str
+) -> tuple[Tensor, tuple[Tensor, ...]]:
+    """The stream after a layer, given what its heads wrote, and any MLP's scale, output and gates.
+
+    `x` is the stream before it. Both are [..., pos, d_model].
+    """
+    after = x + written + model.b_O[layer]
+    if not model.mlps:
+        return after, ()
+    scale, output, gates = _run_mlp(model, layer, x if model.parallel else after, frozen, mlps)
+    return after + output, (scale, output, gates)
 
 
 def _run_mlp(

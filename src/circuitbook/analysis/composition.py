@@ -9,7 +9,7 @@ from circuitbook.analysis.factored import Factored
 from circuitbook.analysis.roles import top_heads
 from circuitbook.arguments import checked
 from circuitbook.errors import CircuitbookError
-from circuitbook.folded import Model, fold
+from circuitbook.folded import Folded, Model, fold
 from circuitbook.head import Head, as_heads
 from circuitbook.tracing import Heads
 
@@ -23,12 +23,15 @@ def composition_scores(model: Model, kind: str, *, distance: int = 0) -> Tensor:
     No baseline is taken off: random weights score about 1/√d_model. Under rotary positions, the
     later head's QK matrix is the one for a source `distance` tokens back.
     """
-    model = fold(model)
-    W_QK, W_OV = Factored(model.W_Q.mT, model.keys_at(distance)), Factored(model.W_O, model.W_V)
-    readers = {"Q": W_QK.T, "K": W_QK, "V": W_OV}
-    if kind not in readers:
+    if kind not in ("Q", "K", "V"):
         raise CircuitbookError(f"Composition is 'Q', 'K' or 'V', and not {kind!r}.")
-    return model.sound(overlap(readers[kind], W_OV))
+    return _scores(fold(model), kind, distance)[kind]
+
+
+@checked
+def all_composition_scores(model: Model, *, distance: int = 0) -> dict[str, Tensor]:
+    """The `composition_scores` of "Q", "K" and "V". It is quicker than three calls."""
+    return _scores(fold(model), "QKV", distance)
 
 
 @checked
@@ -45,26 +48,32 @@ def wires_into(scores: Tensor, readers: Heads, count: int = 3) -> dict[tuple[Hea
     return wires
 
 
-def overlap(readers: Factored, writers: Factored) -> Tensor:
-    """‖R W‖ / (‖R‖ ‖W‖) for each writer and later reader, both [layer, head, d_model, d_model]."""
-    layers, heads = writers.shape[:2]
-    scores = writers.left.new_zeros(layers, heads, layers, heads)
+def _scores(model: Folded, kinds: str, distance: int) -> dict[str, Tensor]:
+    """‖R W‖ / (‖R‖ ‖W‖) for each head's W_OV, and the R by which each later head reads."""
+    W_QK, W_OV = Factored(model.W_Q.mT, model.keys_at(distance)), Factored(model.W_O, model.W_V)
+    layers, heads, d_model, _ = W_OV.shape
+    scores = model.W_O.new_zeros(len(kinds), layers, heads, layers, heads)
     if layers < 2:
-        return scores
+        return dict(zip(kinds, scores))
     # ‖R W‖² is the dot product of W Wᵀ with Rᵀ R. So each head needs one square, and each pair only
     # a dot product. The squares are symmetric: a tile off the diagonal is made once, counted twice.
-    write = _unit_square(writers.left[:-1], writers.right[:-1])
-    read = _unit_square(readers.T.left[1:], readers.T.right[1:])
-    squares = scores.new_zeros((layers - 1) * heads, (layers - 1) * heads)
-    tiles = [slice(first, first + TILE) for first in range(0, writers.shape[-2], TILE)]
+    transposed = [{"Q": W_QK, "K": W_QK.T, "V": W_OV.T}[kind] for kind in kinds]
+    write = _unit_square(W_OV.left[:-1], W_OV.right[:-1])
+    reads = [_unit_square(each.left[1:], each.right[1:]) for each in transposed]
+    squares = scores.new_zeros(len(kinds), (layers - 1) * heads, (layers - 1) * heads)
+    tiles = [slice(first, first + TILE) for first in range(0, d_model, TILE)]
     for rows, columns in combinations_with_replacement(tiles, 2):
-        W, R = (
-            (each.left[:, rows] @ each.right[..., columns]).flatten(1) for each in (write, read)
-        )
-        squares.addmm_(W, R.T, alpha=1 if rows == columns else 2)
-    scores[:-1, :, 1:] = squares.clamp(min=0).sqrt().view(layers - 1, heads, layers - 1, heads)
-    in_order = torch.ones(layers, layers, dtype=torch.bool, device=scores.device).triu(1)
-    return scores.where(in_order[:, None, :, None], 0)
+        W = _tile(write, rows, columns)
+        for total, read in zip(squares, reads):
+            total.addmm_(W, _tile(read, rows, columns).T, alpha=1 if rows == columns else 2)
+    scores[:, :-1, :, 1:] = squares.clamp(min=0).sqrt().view_as(scores[:, :-1, :, 1:])
+    in_order = torch.ones(layers, layers, dtype=torch.bool).triu(1)
+    return dict(zip(kinds, model.sound(scores.where(in_order[:, None, :, None], 0))))
+
+
+def _tile(squares: Factored, rows: slice, columns: slice) -> Tensor:
+    """[layer * head, rows * columns]."""
+    return (squares.left[:, rows] @ squares.right[..., columns]).flatten(1)
 
 
 def _unit_square(left: Tensor, right: Tensor) -> Factored:

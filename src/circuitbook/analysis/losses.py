@@ -7,11 +7,12 @@ from torch import Tensor
 from circuitbook.arguments import checked
 from circuitbook.checks import check_token_numbers, check_tokens
 from circuitbook.errors import CircuitbookError
-from circuitbook.folded import Model, fold
+from circuitbook.folded import Folded, Model, fold
 from circuitbook.head import as_heads
 from circuitbook.tracing import Heads, trace
 
 BATCH = 512  # tokens that are run at once, unless one row is longer
+BLOCK = 2048  # logits are made in squares of this side: few enough to stay in the cache
 
 
 @checked
@@ -43,6 +44,21 @@ def losses(model: Model, tokens: Tensor, off: Heads = ()) -> Tensor:
         for rows in in_batches(model, tokens)
     ]
     return torch.cat(found).reshape(*tokens.shape[:-1], -1)
+
+
+def stream_losses(model: Folded, x: Tensor, tokens: Tensor) -> Tensor:
+    """`token_losses` of `model.unembed(x)`, without holding the logits all at once.
+
+    [..., pos, d_model], and tokens [..., pos] that broadcast to it -> [..., pos - 1].
+    """
+    x, following = x[..., :-1, :], tokens[..., 1:].long()
+    right = (x * model.W_U[following]).sum(-1) + model.b_U[following]
+    blocks = [slice(first, first + BLOCK) for first in range(0, model.config.vocab_size, BLOCK)]
+    totals = [
+        torch.stack([model.unembed(part, block).logsumexp(-1) for block in blocks]).logsumexp(0)
+        for part in x.flatten(0, -2).split(BLOCK)
+    ]
+    return (torch.cat(totals).view_as(right) - right).clamp(min=0)
 
 
 def in_batches(model: Model, tokens: Tensor) -> tuple[Tensor, ...]:

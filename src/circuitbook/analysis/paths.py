@@ -1,17 +1,15 @@
 """With the attention patterns frozen, the logits are a sum over paths through the heads."""
 
-from collections.abc import Iterator
-
 import torch
 from torch import Tensor
 
 from circuitbook.analysis.circuits import heads
-from circuitbook.analysis.losses import in_batches, token_losses
+from circuitbook.analysis.losses import in_batches, stream_losses
 from circuitbook.arguments import checked
 from circuitbook.checks import whole_number
 from circuitbook.folded import Model, fold
 from circuitbook.head import as_heads
-from circuitbook.tracing import Heads, trace
+from circuitbook.tracing import Heads, finish_layer, trace
 
 
 def term_names(model: Model) -> list[str]:
@@ -38,23 +36,23 @@ def logit_terms(model: Model, tokens: Tensor, position: int = -1) -> Tensor:
 
 def streams_by_order(
     model: Model, tokens: Tensor, off: Heads = (), mlps: str = "gates"
-) -> Iterator[Tensor]:
+) -> list[Tensor]:
     """What the unembedding reads [..., pos, d_model], from paths through at most 0, 1, ... heads.
 
     Paths through the heads in `off` are left out. The patterns stay those of the whole model.
     """
     model, off = fold(model), as_heads(off)
-    whole, depth = trace(model, tokens), model.config.n_layers
-    # A head's value bias depends on no token, so it is there before any path goes through a head.
-    nothing = torch.zeros_like(whole.streams[0])
-    patterns = trace(model, tokens, off=off, frozen=whole).patterns if off else whole.patterns
-    saved = [model.layer_output(layer, A, nothing) for layer, A in enumerate(patterns)]
-    for order in range(depth + 1):
-        # Each layer adds what it would have added one pass ago, and saves what it would add now.
-        found = trace(model, tokens, off=off, frozen=whole, mlps=mlps, layer_outputs=saved)
-        # Below layer `order`, the outputs are already complete.
-        saved[order:] = [found.layer_output(layer) for layer in range(order, depth)]
-        yield found.normed(-1)
+    whole = trace(model, tokens, mlps=mlps)
+    every = trace(model, tokens, off=off, frozen=whole, mlps=mlps) if off else whole
+    # Before layer l, no path has more than l heads. So only l orders differ from `every`.
+    lower: list[Tensor] = []
+    for layer, A in enumerate(every.patterns):
+        lower.append(every.streams[layer])
+        # Each order's heads read the order below. Below order 0 there is only their value bias.
+        below = [torch.zeros_like(lower[0]), *lower[:-1]]
+        written = (model.layer_output(layer, A, x / whole.scales[layer]) for x in below)
+        lower = [finish_layer(model, layer, x, y, whole, mlps)[0] for x, y in zip(lower, written)]
+    return [x / whole.scales[-1] for x in (*lower, every.streams[-1])]
 
 
 @checked
@@ -62,10 +60,11 @@ def token_losses_by_order(
     model: Model, tokens: Tensor, off: Heads = (), *, mlps: str = "gates"
 ) -> Tensor:
     """[..., pos] -> [n_layers + 1, ..., pos - 1]: `loss_by_order` before the mean is taken."""
-    model, off, found = fold(model), as_heads(off), []
-    for rows in in_batches(model, tokens):
-        streams = streams_by_order(model, rows, off, mlps)
-        found.append(torch.stack([token_losses(model.unembed(x), rows) for x in streams]))
+    model, off = fold(model), as_heads(off)
+    found = [
+        stream_losses(model, torch.stack(streams_by_order(model, rows, off, mlps)), rows)
+        for rows in in_batches(model, tokens)
+    ]
     return torch.cat(found, dim=1).reshape(model.config.n_layers + 1, *tokens.shape[:-1], -1)
 
 

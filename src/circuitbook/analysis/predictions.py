@@ -35,7 +35,7 @@ def token_losses_of_orders(
 ) -> Tensor:
     """[pos] -> [pos - 1]: the loss from the paths whose number of heads is one of `orders`."""
     model = fold(model)
-    at_most = torch.stack(list(streams_by_order(model, tokens, off)))
+    at_most = torch.stack(streams_by_order(model, tokens, off))
     exactly = at_most.diff(dim=0, prepend=torch.zeros_like(at_most[:1]))
     logits = model.unembed(exactly[sorted(orders)].sum(0))
     return token_losses(logits if 0 in orders else logits - model.b_U, tokens)

@@ -12,6 +12,8 @@ from circuitbook.errors import CircuitbookError
 from circuitbook.folded import Folded, Model, fold, precise
 from circuitbook.head import HeadLike
 
+TOKENS = 4096  # centred at once, so that no copy of the whole unembedding is made
+
 
 @checked
 def ov_eigenvalues(model: Model, centre: bool = True, *, embedding: str | None = None) -> Tensor:
@@ -71,11 +73,13 @@ def round_trip_eigenvalues(
     shapes = [list(each.shape) for each in (unembed, write, read, embed)]
     if min(map(len, shapes)) < 2 or any(shapes[i - 1][-1] != shapes[i][-2] for i in range(4)):
         raise CircuitbookError(f"These do not multiply to a square matrix: {shapes}.")
-    if centre:
-        # Round the loop, the two vocabulary axes meet: centring either one gives the same product.
-        unembed = unembed - unembed.mean(0)
+    # Round the loop, the two vocabulary axes meet: centring either one gives the same product.
+    mean = unembed.mean(0) if centre else 0
+    middle = embed.new_zeros(())
+    for columns, rows in zip(embed.split(TOKENS, -1), unembed.split(TOKENS, -2)):
+        middle = middle + columns @ (rows - mean)
     # Factors may be cycled without changing the nonzero eigenvalues. All heads share the middle.
-    return eigenvalues(read @ (embed @ unembed) @ write)
+    return eigenvalues(read @ middle @ write)
 
 
 @checked

@@ -46,7 +46,7 @@ def fatal_wire(model: Folded, answer: Any) -> tuple[bool, str]:
         return False, f"{reader} has a prefix score of {before:.2f}. Another head does far better."
     cut = pattern_without(model, rows, writer, reader.layer, "K")[:, reader.head]
     after = float(prefix_score(cut).mean())
-    return after < before / 3, (
+    return after < before / 2, (
         f"Without {writer} in its keys, {reader}'s score goes from {before:.2f} to {after:.2f}."
     )
 

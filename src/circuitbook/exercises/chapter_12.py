@@ -1,6 +1,5 @@
 """The exercises of 12_circuits_in_gpt2."""
 
-from itertools import islice
 from typing import Any
 
 from circuitbook.analysis.paths import streams_by_order
@@ -20,7 +19,7 @@ def needs_virtual_heads(model: Folded, answer: Any) -> tuple[bool, str]:
     tokens, labels = text_of(model, answer)
     if len(tokens) < 3:
         return False, "Give some text, and then the token that should follow it."
-    _, stream = islice(streams_by_order(model, tokens), 2)
+    stream = streams_by_order(model, tokens)[1]
     single, whole = (
         logits[-2].softmax(-1)[tokens[-1]] for logits in (model.unembed(stream), model(tokens))
     )

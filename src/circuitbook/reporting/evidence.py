@@ -11,7 +11,7 @@ from torch import Tensor
 from circuitbook.analysis import roles
 from circuitbook.analysis.behaviour import attention_at_distance, prefix_scores
 from circuitbook.analysis.circuits import heads
-from circuitbook.analysis.composition import composition_scores, wires_into
+from circuitbook.analysis.composition import all_composition_scores, wires_into
 from circuitbook.analysis.sampling import sample
 from circuitbook.analysis.spectra import ov_eigenvalues, positivity, qk_eigenvalues
 from circuitbook.checks import check_finite
@@ -103,7 +103,7 @@ def gather(
         scores[INDUCTION.score] = prefix()
 
     announce("Scoring composition")
-    composition = {kind: composition_scores(model, kind) for kind in "QKV"}
+    composition = all_composition_scores(model)
     numbers = [f"#{number}" for number in range(config.vocab_size)]
     vocabulary = numbers if model.tokenizer is None else model.tokenizer.vocabulary
     drawn_from = model.ordinary_tokens() if among is None else among

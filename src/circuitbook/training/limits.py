@@ -5,6 +5,7 @@ from circuitbook.memory import check_memory
 from circuitbook.model import Config
 from circuitbook.training.attention import LONGEST
 from circuitbook.training.fast import CHUNK
+from circuitbook.training.head_start import TOKENS
 from circuitbook.training.recipe import Recipe
 
 ADVICE = "Choose a smaller batch, context or model."
@@ -43,6 +44,8 @@ def memory_needed(config: Config, recipe: Recipe, device: str = "cpu", plain: bo
             each += heads * config.context * (3 if plain else 1)
         logits = min(tokens, CHUNK if heads else config.vocab_size)
         numbers += tokens * each + 3 * (tokens if plain else logits) * config.vocab_size
+        if recipe.head_start:
+            numbers += 3 * min(TOKENS, config.vocab_size) * config.vocab_size
     return 4 * numbers
 
 

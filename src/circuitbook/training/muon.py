@@ -5,13 +5,10 @@ slower than float32 on a processor without instructions for it.
 """
 
 import math
-from functools import reduce
 from typing import Any
 
 import torch
 from torch import Tensor
-
-from circuitbook.training.products import product
 
 A, B, C = 3.4445, -4.7750, 2.0315  # each singular value s goes to As + Bs³ + Cs⁵
 STEPS = 5
@@ -65,19 +62,8 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     if matrix.shape[1] > matrix.shape[2]:
         return orthogonalise(matrix.mT).mT
     matrix = matrix / matrix.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
-    if matrix.dtype == torch.bfloat16:  # too coarse for the short cut below
-        for _ in range(STEPS):
-            gram = matrix @ matrix.mT
-            factor = torch.baddbmm(gram, gram, gram, beta=B, alpha=C)
-            matrix = torch.baddbmm(matrix, factor, matrix, beta=A)
-        return matrix
-    # The same Newton-Schulz steps X <- p(X Xᵀ) X, taken on the small square X Xᵀ. Their product is
-    # applied to the wide matrix once.
-    gram, factors = product(matrix, matrix.mT), []
-    for step in range(STEPS):
-        factor = product(gram, gram).mul_(C).add_(gram, alpha=B)
-        factor.diagonal(dim1=1, dim2=2).add_(A)
-        factors.append(factor)
-        if step < STEPS - 1:
-            gram = product(product(factor, gram), factor)
-    return product(reduce(product, reversed(factors)), matrix)
+    for _ in range(STEPS):
+        gram = matrix @ matrix.mT
+        factor = torch.baddbmm(gram, gram, gram, beta=B, alpha=C)
+        matrix = torch.baddbmm(matrix, factor, matrix, beta=A)
+    return matrix

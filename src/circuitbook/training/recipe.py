@@ -22,9 +22,18 @@ class Recipe:
     cool_down: float = 0.7  # share of the run over which the rates fall to zero
     seed: int = 0
     invented: float = 0.0  # share of the rows of prose that are given invented words
+    head_momentum: float = 0.95  # Muon's
+    end_momentum: float = 0.9  # AdamW's, on W_E and W_U
+    head_start: int = 0  # steps of the direct path alone, which come before `tokens`
 
     def __post_init__(self) -> None:
-        for name, least in (("tokens", 1), ("batch", 1), ("warm_up", 0), ("seed", 0)):
+        for name, least in {
+            "tokens": 1,
+            "batch": 1,
+            "warm_up": 0,
+            "seed": 0,
+            "head_start": 0,
+        }.items():
             value = getattr(self, name)
             if type(value) is not int or not least <= value < 2**63:
                 raise CircuitbookError(
@@ -35,6 +44,9 @@ class Recipe:
         for name in ("repeats", "invented", "cool_down"):
             if not 0 <= getattr(self, name) <= 1:
                 raise CircuitbookError(f"{name} is a share, 0 to 1. It is {getattr(self, name)}.")
+        for name in ("head_momentum", "end_momentum"):
+            if not 0 <= getattr(self, name) < 1:
+                raise CircuitbookError(f"{name} is from 0 to under 1. It is {getattr(self, name)}.")
         for name in ("head_rate", "embed_rate", "unembed_rate", "head_decay"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise CircuitbookError(f"{name} must be 0 or more. It is {getattr(self, name)}.")

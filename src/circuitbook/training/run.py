@@ -67,7 +67,6 @@ def train(
         model = Transformer(config, tokenizer) if start is None else copy.deepcopy(start)
     model = model.float().requires_grad_().to(where)
     trainer = Trainer(model, text, recipe, precision)
-    trainer.pace = None  # a run that goes on must end with the very same weights
     rows = min(HELD_OUT_ROWS, HELD_OUT_TOKENS // config.context)
     test_rows = held_out.sample(rows, config.context + 1, torch.Generator().manual_seed(0))
     settings = asdict(config) | asdict(recipe) | {"text": _fingerprint(text, tokenizer)}

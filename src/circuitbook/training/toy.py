@@ -57,7 +57,6 @@ def train_on_task(
         model = Transformer(config, task.tokenizer)
 
     trainer, began, history = Trainer(model, task, recipe, "float32"), time.monotonic(), []
-    trainer.pace = None  # the seed alone decides the weights
     while not trainer.done:
         trainer.step()
         if trainer.done or trainer.steps_taken % max(1, steps // EVALUATIONS) == 0:

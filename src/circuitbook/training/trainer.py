@@ -1,6 +1,5 @@
 """One model, its optimizers and its supply of batches, advanced a step at a time."""
 
-from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -14,10 +13,12 @@ from circuitbook.corpus.task import Examples, Task
 from circuitbook.errors import CircuitbookError
 from circuitbook.model import Transformer
 from circuitbook.training.fast import training_loss
+from circuitbook.training.head_start import head_start
 from circuitbook.training.muon import Muon
-from circuitbook.training.pace import Pace
 from circuitbook.training.precision import choose_dtype
 from circuitbook.training.recipe import Recipe
+
+SMALL_STEP = 3 * 10**8  # weights × tokens
 
 
 class Trainer:
@@ -27,8 +28,8 @@ class Trainer:
     A subclass of `Transformer` is trained through its own `forward`, and any weights that it adds
     are trained as `W_U` is. A `Task` in place of text gives whole rows, with nothing added to them.
 
-    While other programs hold some of the cores, a step takes fewer threads. That can change the
-    rounding. Set `trainer.pace = None` for a run that must repeat to the last bit.
+    The first step includes the recipe's `head_start`. A small model's steps take one thread, since
+    more would spend their time waiting.
     """
 
     @checked
@@ -43,9 +44,12 @@ class Trainer:
         self.dtype = choose_dtype(precision, model)
         self.steps_taken, self.steps = 0, recipe.steps(model.config.context)
         self.generator = torch.Generator().manual_seed(recipe.seed)
-        self.pace = Pace() if model.W_E.is_cpu else None
+        weights = sum(weight.numel() for weight in model.parameters()) - model.W_E.numel()
+        self._small = weights * recipe.batch * model.config.context < SMALL_STEP
         self.inventor = None
         if isinstance(text, Task):
+            if recipe.head_start:
+                raise CircuitbookError("A head start is for text, and this is a task.")
             own = model.tokenizer or text.tokenizer
             if own.pieces != text.tokenizer.pieces or model.config.vocab_size != len(own):
                 raise CircuitbookError(
@@ -63,12 +67,14 @@ class Trainer:
             {"params": [model.W_U, *added], "lr": recipe.unembed_rate},
         ]
         heads: list[dict[str, Any]] = [
-            {"params": [model.W_Q, model.W_K, model.W_V]},
-            {"params": [model.W_O], "writes": True},
+            {"params": [model.W_Q, model.W_K, model.W_V], "momentum": recipe.head_momentum},
+            {"params": [model.W_O], "momentum": recipe.head_momentum, "writes": True},
         ]
         fused = torch.__version__ >= "2.4" or None  # older releases cannot fuse on the CPU
         self.optimizers = [
-            torch.optim.AdamW(ends, betas=(0.9, 0.98), weight_decay=0.01, fused=fused),
+            torch.optim.AdamW(
+                ends, betas=(recipe.end_momentum, 0.98), weight_decay=0.01, fused=fused
+            ),
             Muon(heads, recipe.head_rate, recipe.head_decay, self.dtype),
         ]
         self._rates = [(group, group["lr"]) for o in self.optimizers for group in o.param_groups]
@@ -84,10 +90,18 @@ class Trainer:
     @torch.enable_grad()
     def step(self) -> float:
         """Learn from one batch, and return its loss. A loss that is not finite changes nothing."""
-        with self.pace.step() if self.pace else nullcontext():
+        usual = torch.get_num_threads()
+        if usual == 1 or not self._small:
             return self._step()
+        torch.set_num_threads(1)
+        try:
+            return self._step()
+        finally:
+            torch.set_num_threads(usual)
 
     def _step(self) -> float:
+        if self.steps_taken == 0 and self.recipe.head_start and isinstance(self.text, Mix):
+            head_start(self.model, self.text, self.recipe.head_start, self.generator, self.dtype)
         self.model.zero_grad()
         loss = self._loss_of_next_batch()
         loss.backward()
