@@ -14,7 +14,7 @@ from benchmarks import lens_pretrained as lens
 from benchmarks.agreement import same, same_eigenvalues
 from benchmarks.timing import duration, in_turns, print_table, speed_up
 
-ROUNDS = 3
+ROUNDS = 2
 MOST_HEADS = 200  # past this, `all_composition_scores` needs over 20 GB
 
 

@@ -8,7 +8,7 @@ import torch
 import circuitbook as cb
 from benchmarks.timing import duration, in_turns, print_table, speed_up
 
-ROUNDS = 5
+ROUNDS = 3
 SHAPES = {
     "The shape of `2l`": cb.Config(),
     "10× the vocabulary": cb.Config(vocab_size=40_960),

@@ -15,7 +15,7 @@ each_chapter = pytest.mark.parametrize("path", copies.NOTEBOOKS, ids=lambda path
 
 
 def installer(notebook):
-    return copies.tagged(notebook, "set-up")[0].source.split("invalidate_caches()")[0]
+    return copies.tagged(notebook, "set-up")[0].source.split('import_module("circuitbook")')[0]
 
 
 @each_chapter
