@@ -11,8 +11,8 @@ book: .venv/ready
 
 # Two processes of one thread each. A notebook's cells must stay together, and in order.
 test: .venv/ready
-	CIRCUITBOOK_STRICT=1 OMP_NUM_THREADS=1 $(BIN)/pytest tests notebooks --nbval-lax \
-		--nbval-current-env -n 2 --dist loadfile --no-loadscope-reorder
+	CIRCUITBOOK_STRICT=1 OMP_NUM_THREADS=1 $(BIN)/pytest tests notebooks --nbval-lax --nbval-current-env \
+		-n 2 --dist loadfile --no-loadscope-reorder
 
 test-colab: .venv/ready
 	$(BIN)/python -m tools.colab

@@ -9,6 +9,7 @@ import circuitbook as cb
 from circuitbook import puzzles, storage
 from circuitbook.exercises import check
 from circuitbook.puzzles.__main__ import main
+from circuitbook.training import Recipe
 
 
 def test_every_mystery_ships():
@@ -23,7 +24,7 @@ def test_a_mystery_does_its_task_and_is_what_its_settings_make(name, tmp_path):
     shipped, begun = cb.training_record(f"mystery-{name}"), cb.training_record(tmp_path)
     assert shipped["history"][-1]["step"] == puzzles.MYSTERIES[name].settings.get("steps", 1000)
     assert shipped["examples"] == begun["examples"]
-    assert shipped["recipe"] | {"tokens": 0} == begun["recipe"] | {"tokens": 0}
+    assert Recipe(**shipped["recipe"] | {"tokens": 1}) == Recipe(**begun["recipe"] | {"tokens": 1})
 
 
 def test_one_command_remakes_a_mystery_and_overwrites_nothing(tmp_path, monkeypatch, capsys):
