@@ -14,7 +14,6 @@ from benchmarks.agreement import same
 from benchmarks.racing import Race, Snapshots, race, snapshots
 from benchmarks.timing import print_table, speed_up, spread
 from circuitbook.training import Recipe
-from circuitbook.training.precision import has_bfloat16
 
 CHAPTER = Path(__file__).parents[1] / "notebooks" / "08_phase_change.ipynb"
 LEVEL = cb.roles.INDUCTION
@@ -35,7 +34,7 @@ def run() -> None:
         return ((seen, model) for seen, model, _ in chapter["training_run"](seed=seed))
 
     def their_race(bridge: Any, recipe: Recipe, seed: int) -> Race:
-        trainer = lens.Trainer(bridge, chapter["text"], replace(recipe, seed=seed), has_bfloat16())
+        trainer = lens.Trainer(bridge, chapter["text"], replace(recipe, seed=seed), bfloat16=False)
         return race(snapshots(trainer, trained.config.context, EVERY), their_score, LEVEL)
 
     *_, (_, trained) = our_run(0)  # this also warms everything up

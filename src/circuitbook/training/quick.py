@@ -7,7 +7,7 @@ from circuitbook.tokenizer import Tokenizer
 from circuitbook.training.recipe import Recipe
 
 RECIPE = Recipe(
-    tokens=1_700_000,
+    tokens=1_800_000,
     head_rate=0.02,
     unembed_rate=0.002,
     warm_up=10,
@@ -18,7 +18,9 @@ RECIPE = Recipe(
 
 
 def new_model(config: Config, tokenizer: Tokenizer | None, seed: int) -> Transformer:
-    """Random weights, with positions faint enough for the recipe's rates."""
+    """Random weights, with the embedding and positions faint enough for the recipe's rates."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        return Transformer(config, tokenizer, waves=6, amplitude=0.35)
+        model = Transformer(config, tokenizer, waves=6, amplitude=0.35)
+    model.W_E.data *= 0.6
+    return model
