@@ -14,6 +14,7 @@ from benchmarks.agreement import same
 from benchmarks.racing import Race, Snapshots, race, snapshots
 from benchmarks.timing import print_table, speed_up, spread
 from circuitbook.training import Recipe
+from circuitbook.training.precision import has_bfloat16
 
 CHAPTER = Path(__file__).parents[1] / "notebooks" / "08_phase_change.ipynb"
 LEVEL = cb.roles.INDUCTION
@@ -34,7 +35,7 @@ def run() -> None:
         return ((seen, model) for seen, model, _ in chapter["training_run"](seed=seed))
 
     def their_race(bridge: Any, recipe: Recipe, seed: int) -> Race:
-        trainer = lens.Trainer(bridge, chapter["text"], replace(recipe, seed=seed), bfloat16=False)
+        trainer = lens.Trainer(bridge, chapter["text"], replace(recipe, seed=seed), has_bfloat16())
         return race(snapshots(trainer, trained.config.context, EVERY), their_score, LEVEL)
 
     *_, (_, trained) = our_run(0)  # this also warms everything up

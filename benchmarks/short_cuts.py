@@ -46,7 +46,8 @@ def rows() -> Iterator[list[str]]:
         ("`2l`, bfloat16", cb.Config(), "bfloat16"),
         ("`2l`, float32", cb.Config(), "float32"),
         ("`0l`", cb.Config(n_layers=0), "float32"),
-        ("Chapter 8", cb.Config(512, 64, 96, 24, 4, 2), "float32"),
+        ("Chapter 8, bfloat16", cb.Config(512, 64, 96, 24, 4, 2), "bfloat16"),
+        ("Chapter 8, float32", cb.Config(512, 64, 96, 24, 4, 2), "float32"),
     ):
         streams = {kind: each.long() % config.vocab_size for kind, each in book.streams.items()}
         text = corpus.Mix(streams, book.shares)

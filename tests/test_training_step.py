@@ -46,7 +46,8 @@ def test_bfloat16_is_close_to_the_plain_float32_on_a_trained_model(name, longest
     [
         ("auto", True, {}, torch.bfloat16),
         ("auto", False, {}, torch.float32),
-        ("auto", True, {"d_model": 96}, torch.float32),
+        ("auto", True, {"d_model": 96}, torch.bfloat16),
+        ("auto", True, {"d_model": 64}, torch.float32),
         ("auto", True, {"n_layers": 0}, torch.float32),
         ("float32", True, {}, torch.float32),
         ("bfloat16", False, {}, torch.bfloat16),

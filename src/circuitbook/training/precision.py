@@ -5,7 +5,7 @@ import torch
 from circuitbook.errors import CircuitbookError
 from circuitbook.model import Transformer
 
-NARROWEST = 192  # d_model. In a narrower model, less of a step goes on matrix products.
+NARROWEST = 96  # d_model. In a narrower model, less of a step goes on matrix products.
 
 
 def has_bfloat16() -> bool:
