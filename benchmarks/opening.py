@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from benchmarks import MODELS
 from benchmarks.timing import brief, duration, print_table, process, speed_up
 
-ROUNDS = 2
+ROUNDS = 3
 OURS = """
 import circuitbook as cb
 from circuitbook import views
@@ -26,22 +26,34 @@ for axes, each in zip(figure.subplots(3, 4, subplot_kw={{"polar": True}}).flat, 
     axes.scatter(each.angle(), each.abs().log())
 figure.savefig({picture!r})
 """
+# What both libraries have to do before they do anything of their own.
+NEITHER = """
+import torch
+from matplotlib.figure import Figure
+from transformers import AutoModelForCausalLM, AutoTokenizer
+model = AutoModelForCausalLM.from_pretrained({source!r}, dtype=torch.float32)
+model(**AutoTokenizer.from_pretrained({source!r})("A", return_tensors="pt"))
+Figure().subplots().figure.savefig({picture!r})
+"""
+SCRIPTS = {"circuitbook": OURS, "TransformerLens": THEIRS, "loading alone": NEITHER}
 
 
 def run() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        header = ["First plot", "circuitbook", "TransformerLens", "Our speed beside it"]
-        print_table([*header, "Peak GiB: ours, theirs"], first_plots(f"{folder}/plot.png"))
+        header = ["First plot", "Seconds", "Our speed beside it", "Peak GiB"]
+        print_table(header, first_plots(f"{folder}/plot.png"))
         print_table(["Report", "Seconds", "Peak GiB"], reports(f"{folder}/report.html"))
 
 
 def first_plots(picture: str) -> Iterator[list[str]]:
     for name, source in MODELS.items():
-        scripts = [each.format(source=source, picture=picture) for each in (OURS, THEIRS)]
+        scripts = [each.format(source=source, picture=picture) for each in SCRIPTS.values()]
         rounds = [[process(sys.executable, "-c", each) for each in scripts] for _ in range(ROUNDS)]
-        (us, our_peaks), (them, their_peaks) = (zip(*side) for side in zip(*rounds))
-        peaks = f"{brief(max(our_peaks))}, {brief(max(their_peaks))}"
-        yield [name, duration(us), duration(them), speed_up(us, them), peaks]
+        ours = [each[0][0] for each in rounds]
+        for who, runs in zip(SCRIPTS, zip(*rounds)):
+            seconds, peaks = zip(*runs)
+            ratio = "" if who == "circuitbook" else speed_up(ours, seconds)
+            yield [f"{name}: {who}", duration(seconds), ratio, brief(max(peaks))]
 
 
 def reports(page: str) -> Iterator[list[str]]:
