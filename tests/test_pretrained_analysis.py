@@ -139,6 +139,7 @@ def test_scores_and_ablation_equal_the_library_with_a_head_zeroed(theirs, ours):
     assert_close(cb.losses(ours, rows, "L0H1"), cb.token_losses(logits, rows), **CLOSE)
     prefix = sum(A[..., 5 + i, 2 + i] for i in range(4)).mean(0) / 4
     assert_close(cb.prefix_scores(ours, [4], 3, off=["L0H1"]), prefix, **CLOSE)
+    assert_close(cb.prefix_scores(ours, [4], 3, off=["L0H1"], layers=1), prefix[:1], **CLOSE)
     previous = sum(A[..., d, d - 1] for d in range(2, 9)).mean(0) / 7
     assert_close(cb.attention_at_distance(ours, rows, off=["L0H1"]), previous, **CLOSE)
 

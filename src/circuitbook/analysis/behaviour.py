@@ -99,12 +99,14 @@ def prefix_scores(
     seed: int = 0,
     among: TokenSet | None = None,
     off: Heads = (),
+    *,
+    layers: int | None = None,
 ) -> Tensor:
     """[layer, head]: the mean `prefix_score` on repeated random tokens.
 
     Several lengths are used, since one length would reward a head that merely counts. `among`
     lists the tokens to draw from, for a model that was trained on only part of its vocabulary.
-    The heads in `off` add nothing.
+    The heads in `off` add nothing. With `layers`, only that many are run and scored.
     """
     weights, off, rows = fold(model), as_heads(off), whole_number("rows", rows, 1)
     known = None if among is None else token_set(among, weights.config.vocab_size)
@@ -123,7 +125,7 @@ def prefix_scores(
     if lengths is not None and not isinstance(lengths, Iterable):
         lengths = [lengths]
     found = [
-        prefix_score(patterns(weights, batch, off))
+        prefix_score(_stacked(trace(weights, batch, off=off, layers=layers)))
         for length in (usual if lengths is None else list(lengths) or usual)
         for batch in in_batches(weights, twice(whole_number("A length", length, 1)))
     ]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from torch import nn
+
 from circuitbook.pretrained.folding import Block, Linear, Parts
 
 
@@ -17,6 +19,8 @@ def _block(layer: Any) -> Block:
     weights, biases = attention.c_attn.weight.T.chunk(3), attention.c_attn.bias.chunk(3)
     # Some of these models do not divide their scores by √d_head. The queries take the difference.
     factor = attention.scaling * attention.head_dim**0.5
+    # The same function, which torch takes in one pass over the neurons and not in eight.
+    is_gelu = attention.config.activation_function == "gelu_new"
     return Block(
         attention_norm=layer.ln_1,
         query=Linear(factor * weights[0], factor * biases[0]),
@@ -26,7 +30,7 @@ def _block(layer: Any) -> Block:
         mlp_norm=layer.ln_2,
         mlp_in=_turned(mlp.c_fc),
         mlp_out=_turned(mlp.c_proj),
-        activation=mlp.act,
+        activation=nn.GELU("tanh") if is_gelu else mlp.act,
     )
 
 

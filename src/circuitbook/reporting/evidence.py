@@ -91,11 +91,11 @@ def gather(
         scores["raw OV positivity"] = positivity(ov_eigenvalues(model, embedding="raw"))
 
     announce("Watching where the heads look")
-    among = None if pretrained else _tokens_met(model, text)
+    rows, among = (4, None) if pretrained else (8, _tokens_met(model, text))
 
     @cache
-    def prefix(*off: Head) -> Tensor:
-        return prefix_scores(model, rows=4 if pretrained else 8, among=among, off=off)
+    def prefix(*off: Head, layers: int | None = None) -> Tensor:
+        return prefix_scores(model, rows=rows, among=among, off=off, layers=layers)
 
     if config.n_layers and text.rows.shape[1] >= 3:
         scores[PREVIOUS_TOKEN.score] = attention_at_distance(model, text.rows)
@@ -110,10 +110,12 @@ def gather(
     found = Evidence(model, vocabulary, text, drawn_from, ov, qk, scores, composition, [])
 
     announce("Switching off the heads that may feed induction heads")
-    for reader in found.having(INDUCTION)[:TESTED]:
+    readers = found.having(INDUCTION)[:TESTED]
+    for reader in readers:
         for writer in _suspects(found, reader):
             strength = float(composition["K"][(*writer, *reader)])
-            before, after = float(prefix()[reader]), float(prefix(writer)[reader])
+            without = prefix(writer, layers=max(readers).layer + 1)
+            before, after = float(prefix()[reader]), float(without[reader])
             found.wires.append(Wire(writer, reader, strength, before, after))
     return found
 
