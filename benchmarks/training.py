@@ -22,7 +22,7 @@ from circuitbook.training.run import HELD_OUT_ROWS
 LEVEL = 3.6
 EVERY = 50_000  # tokens between two looks at the loss, once the rates have fallen by half
 # The best settings that a search found. Each run is about as long as it needs to be.
-OWN = Recipe(4_500_000, 8, 0.0, 0.001, 0.02, 0.002, warm_up=20)
+OWN = Recipe(3_200_000, 8, 0.0, 0.001, 0.02, 0.002, warm_up=20)
 LENT = replace(OWN, tokens=3_000_000, embed_rate=0.03)
 
 
