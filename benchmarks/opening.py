@@ -58,5 +58,6 @@ def first_plots(picture: str) -> Iterator[list[str]]:
 
 def reports(page: str) -> Iterator[list[str]]:
     for name, source in {"`2l`": "2l", **MODELS}.items():
-        found = process(sys.executable, "-m", "circuitbook", "report", source, "--out", page)
-        yield [name, *map(brief, found)]
+        command = sys.executable, "-m", "circuitbook", "report", source, "--out", page
+        seconds, peaks = zip(process(*command), process(*command))
+        yield [name, " to ".join(map(brief, sorted(seconds))), brief(max(peaks))]
