@@ -26,8 +26,9 @@ bench: .venv/ready .venv-bench/ready
 workshop: book
 	$(BIN)/python -m tools.workshop --platforms $(PLATFORMS) $(if $(MODELS),--models)
 
+# One chapter alone, without cutting the network: make test-workshop TRY="--leave-network 1"
 test-workshop: .venv/ready
-	$(BIN)/python -m tools.try_kit $(if $(MODELS),--models)
+	$(BIN)/python -m tools.try_kit $(if $(MODELS),--models) $(TRY)
 
 lab: .venv/ready
 	$(BIN)/jupyter lab notebooks
