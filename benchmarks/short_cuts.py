@@ -13,6 +13,7 @@ import circuitbook as cb
 from benchmarks.timing import duration, in_turns, print_table, speed_up
 from circuitbook import corpus
 from circuitbook.training import Recipe, Trainer, attention, fast
+from circuitbook.training.precision import has_bfloat16
 
 ROUNDS = 15
 Change = Callable[[], AbstractContextManager[object]]
@@ -49,6 +50,8 @@ def rows() -> Iterator[list[str]]:
         ("Chapter 8, bfloat16", cb.Config(512, 64, 96, 24, 4, 2), "bfloat16"),
         ("Chapter 8, float32", cb.Config(512, 64, 96, 24, 4, 2), "float32"),
     ):
+        if precision == "bfloat16" and not has_bfloat16():
+            continue  # imitating it takes many times as long, and `auto` never chooses that
         streams = {kind: each.long() % config.vocab_size for kind, each in book.streams.items()}
         text = corpus.Mix(streams, book.shares)
         trainer = Trainer(cb.Transformer(config), text, Recipe(), precision)
